@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
-from statistics import median
+from statistics import median, quantiles
 from typing import Any
 
 from openai import AsyncOpenAI, OpenAI
@@ -22,6 +22,7 @@ CASE = {
     "options": ["One", "Two", "Three", "Four"],
 }
 DELAY = 0.5
+PASSES, CALLS = 25, 48  # many short passes, so that a busy moment falls on every client alike
 ROUTES = {"no gap": Panel(sentences=4), "one recruit": Panel(gaps={1: "Nephrologist"}, sentences=4)}
 
 
@@ -66,7 +67,7 @@ def latency() -> None:
 def cpu(route: str, panel: Panel) -> None:
     with ScriptedServer(panel) as recorder:
         graph_at(recorder.url).invoke(CASE)
-    bodies, cases = [call.body for call in recorder.calls], 120 // len(recorder.calls)
+    bodies, cases = [call.body for call in recorder.calls], CALLS // len(recorder.calls)
 
     with server_process(panel) as url, OpenAI(base_url=url, api_key="unused") as client:
 
@@ -82,12 +83,15 @@ def cpu(route: str, panel: Panel) -> None:
         ways = {"bare": bare, "bare async": lambda: loop.run(bare_async())} | {
             how: partial(in_turn, graph, how, cases, {}) for how in ("invoke", "ainvoke")
         }
-        passes = [{name: timed(time.process_time, work) for name, work in ways.items()} for _ in range(4)][1:]
-    each = {name: median(one[name] for one in passes) / (cases * len(bodies)) * 1000 for name in ways}
-    print(
-        f"{route}: "
-        + ", ".join(f"{name} {ms:.2f} ms ({ms / each['bare']:.2f}x)" for name, ms in each.items())
-    )
+        for work in ways.values():
+            work()  # imports, and opens a connection
+        passes = [
+            {name: timed(time.process_time, work) for name, work in ways.items()} for _ in range(PASSES)
+        ]
+    for name in ways:
+        each = median(one[name] for one in passes) / (cases * len(bodies)) * 1000
+        low, middle, high = quantiles(one[name] / one["bare"] for one in passes)
+        print(f"{route}, {name}: {each:.2f} ms, {middle:.2f}x (quartiles {low:.2f} to {high:.2f})")
 
 
 if __name__ == "__main__":

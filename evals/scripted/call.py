@@ -12,6 +12,7 @@ from typing import Any
 class Call:
     body: dict[str, Any]
     headers: dict[str, str] = field(default_factory=dict)
+    path: str = ""  # with its query
     arrived: float = field(default_factory=time.monotonic)
     finished: float | None = None
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
+from ssl import SSLContext
 from typing import Self
 
 from aiohttp import web
@@ -22,14 +23,19 @@ class ScriptedServer:
     """`script` and `delay` (seconds, or a function of the call) may be changed while it runs."""
 
     def __init__(
-        self, script: Script | None = None, delay: float | Callable[[Call], float] = 0, *, record: bool = True
+        self,
+        script: Script | None = None,
+        delay: float | Callable[[Call], float] = 0,
+        *,
+        record: bool = True,
+        tls: SSLContext | None = None,
     ) -> None:
         self.script: Script = script or Panel()
         self.delay = delay
         self.calls: list[Call] = []
         self.most_in_flight = 0
         self.url = ""
-        self._record, self._in_flight = record, 0
+        self._record, self._tls, self._in_flight = record, tls, 0
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
 
@@ -49,11 +55,11 @@ class ScriptedServer:
         app.router.add_post("/{base:.*}chat/completions", self._handle)
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._runner.addresses[0][1]}/v1"
 
     async def _handle(self, request: web.Request) -> web.Response:
-        call = Call(await request.json(), dict(request.headers))
+        call = Call(await request.json(), dict(request.headers), request.path_qs)
         if self._record:
             self.calls.append(call)
         self._in_flight += 1

@@ -16,6 +16,7 @@ from kamac_graph.models.dialect import Dialect, Format
 from kamac_graph.models.endpoints import Endpoint, printable_url
 from kamac_graph.models.faults import BadResponseError
 from kamac_graph.models.model import Model, response_format
+from kamac_graph.models.posting import Poster
 from kamac_graph.models.schema import Schema
 
 # The older name of the limit first: a server that wants the newer one says so, whereas DeepSeek and Ollama
@@ -29,6 +30,8 @@ class VerbatimChatOpenAI(ChatOpenAI):
     The parent renames `max_tokens`, drops `temperature` for some models, raises on a reply that was cut
     off, and loses `reasoning_content`. Each of those is something to decide and record here.
     """
+
+    _poster: Poster | None = None  # where set, it makes the asynchronous calls in the client's place
 
     def _generate(
         self,
@@ -47,8 +50,12 @@ class VerbatimChatOpenAI(ChatOpenAI):
         run_manager: Any = None,
         **kwargs: Any,
     ) -> ChatResult:
-        body = self._body(messages, stop, kwargs)
-        return self._result(await self.root_async_client.post("/chat/completions", body=body, cast_to=object))
+        return self._result(await self._apost(self._body(messages, stop, kwargs)))
+
+    async def _apost(self, body: object) -> Any:
+        if self._poster:
+            return await self._poster.post(body)
+        return await self.root_async_client.post("/chat/completions", body=body, cast_to=object)
 
     def _body(self, messages: list[BaseMessage], stop: list[str] | None, given: dict[str, Any]) -> object:
         payload = self._get_request_payload(messages, stop=stop)
@@ -93,17 +100,19 @@ class HostedModel(Model):
         query = dict(parse_qsl(parts.query))
         secrets = (key, unquote(parts.password or ""), *(v for k, v in query.items() if "version" not in k))
         self._secrets = tuple(secret for secret in secrets if secret and len(secret) >= 6)
+        key = key or "none"  # left empty, the client would send OPENAI_API_KEY where it is not meant to go
         self._chat = VerbatimChatOpenAI(
             model=model_id,
             base_url=parts._replace(query="").geturl(),
             default_query=query or None,
-            # Left empty, the client would send OPENAI_API_KEY to an endpoint that it is not meant for.
-            api_key=SecretStr(key or "none"),
+            api_key=SecretStr(key),
             max_retries=0,
             disable_streaming=True,
             use_responses_api=False,
             http_async_client=_http_client(os.getpid()),
         )
+        if Poster.suits(client := self._chat.root_async_client):
+            self._chat._poster = Poster(client, key)
 
     async def complete(
         self, messages: list[BaseMessage], schema: Schema, form: Format, parameters: dict[str, Any]

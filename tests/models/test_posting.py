@@ -1,0 +1,115 @@
+"""Requests are posted without the `openai` client. A server must not be able to tell."""
+
+import os
+import socket
+import ssl
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import pytest
+import trustme
+
+from evals.scripted import Panel, Raw, ScriptedServer, completion
+from kamac_graph import DeliberationError, build_graph
+from kamac_graph.models.posting import Poster
+from tests.cases import CASE
+
+pytestmark = pytest.mark.usefixtures("quick_retries")
+ASK = f"from kamac_graph import build_graph; print(build_graph(method='single').invoke({CASE})['answer'])"
+
+
+def ask():
+    return build_graph(method="single").invoke(CASE)["answer"]
+
+
+def ask_in_new_process(**environment):
+    """Proxies and certificates are read once in a process."""
+    kept = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+    command = [sys.executable, "-W", "default::ResourceWarning", "-c", ASK]
+    return subprocess.run(command, env=kept | environment, capture_output=True, text=True, check=False)
+
+
+@pytest.fixture(autouse=True)
+def no_proxy(monkeypatch):
+    monkeypatch.setattr("kamac_graph.models.posting.getproxies", dict)
+
+
+def test_the_request_is_the_clients_own(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/my%20gateway?api-version=a%2Fb")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-made-up")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-made-up")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: renal")
+    ask()
+    monkeypatch.setattr(Poster, "suits", lambda client: False)
+    ask()
+
+    def headers(call):
+        about_transport = ("accept-encoding", "connection", "x-stainless-")
+        return {k.lower(): v for k, v in call.headers.items() if not k.lower().startswith(about_transport)}
+
+    ours, theirs = server.calls
+    assert ours.headers != theirs.headers  # or one way was taken twice
+    assert (ours.body, headers(ours)) == (theirs.body, headers(theirs))
+    assert unquote(ours.path) == unquote(theirs.path)
+    assert (headers(ours)["x-team"], headers(ours)["openai-organization"]) == ("renal", "org-made-up")
+
+
+def test_a_redirect_is_followed_without_the_key(server):
+    with ScriptedServer() as other:
+        server.script = lambda call: Raw("", 307, {"Location": f"{other.url}/chat/completions"})
+        assert ask() == "A"
+    assert other.calls[0].body == server.calls[0].body
+    assert "Authorization" not in other.calls[0].headers
+
+
+def test_endless_redirects_are_named_and_the_query_is_not_printed(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}?key=abc")
+    server.script = lambda call: Raw("", 307, {"Location": f"{server.url}/chat/completions?key=abc"})
+    with pytest.raises(DeliberationError, match="Too many redirects") as raised:
+        ask()
+    assert "abc" not in str(raised.value)
+
+
+def test_a_reply_that_is_not_http_does_not_print_the_query(monkeypatch):
+    with ScriptedServer(lambda call: Raw("", 200, {"Set-Cookie": "a" * 2**17})) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}?key=a%2Bsecret%20key")
+        monkeypatch.setenv("KAMAC_MODEL", "any")
+        with pytest.raises(DeliberationError, match="Connection error") as raised:
+            ask()
+    assert "secret" not in str(raised.value)
+
+
+def test_a_gateways_long_cookie_is_borne(server):
+    server.script = lambda call: Raw(
+        completion(call, Panel()(call)), 200, {"Set-Cookie": "a=" + "b" * 20_000}
+    )
+    assert ask() == "A"
+
+
+def test_a_refused_connection_is_named(monkeypatch):
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{held.getsockname()[1]}/v1")
+        monkeypatch.setenv("KAMAC_MODEL", "any")
+        with pytest.raises(DeliberationError, match=r"Connection error: .*(refused|call failed)"):
+            ask()
+
+
+def test_a_proxy_is_used(server):
+    with ScriptedServer() as proxy:
+        done = ask_in_new_process(HTTP_PROXY=proxy.url.removesuffix("/v1"))
+    assert (done.stdout, len(proxy.calls), len(server.calls)) == ("A\n", 1, 0)
+
+
+def test_certificates_are_checked_and_a_process_ends_quietly(server, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    with ScriptedServer(tls=tls) as secure:
+        monkeypatch.setenv("OPENAI_BASE_URL", secure.url)
+        with pytest.raises(DeliberationError, match="CERTIFICATE_VERIFY_FAILED"):
+            ask()
+        assert not secure.calls
+        done = ask_in_new_process(SSL_CERT_FILE=str(tmp_path / "authority.pem"))
+    assert (done.stdout, done.stderr) == ("A\n", "")
