@@ -1,11 +1,12 @@
 """The door of every graph: a question is checked, its settings are fixed, and the last is cleared away."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, cast
 
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -52,6 +53,16 @@ _hidden: dict[str, Any] = {
 _Input = create_model("Case", __base__=Case, __doc__=Case.__doc__, **_hidden)
 
 
+class _Door(Runnable[object, dict[str, Any]]):
+    """A `RunnableLambda` without the inspection and the callbacks that it spends on every call."""
+
+    def __init__(self, admit: Callable[[object], dict[str, Any]]) -> None:
+        self._admit = admit
+
+    def invoke(self, input: object, config: RunnableConfig | None = None, **kwargs: Any) -> dict[str, Any]:
+        return self._admit(input)
+
+
 def new_builder() -> Builder:
     return StateGraph(State, context_schema=Settings, input_schema=_Input, output_schema=Output)
 
@@ -59,12 +70,12 @@ def new_builder() -> Builder:
 def compile_with_admission(
     builder: Builder, method: str, resources: Resources, checkpointer: Checkpointer
 ) -> Graph:
-    def admit(given: object, config: RunnableConfig) -> dict[str, Any]:
+    def admit(given: object) -> dict[str, Any]:
         case = _case(given)
         settings = resources.settings(get_runtime().context, images=bool(case.images))
         if settings.review and method != "kamac":
             raise InputError(f"review: only the kamac method pauses for review, not {method}.")
-        if settings.review and not config["configurable"].get(CONFIG_KEY_CHECKPOINTER):
+        if settings.review and not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
             raise InputError("review: a paused run needs build_graph(checkpointer=...) and a thread_id.")
         if resources.calibration:
             if not case.options:
@@ -87,7 +98,7 @@ def compile_with_admission(
     # this patient's options and pictures from the last one's; and a run that stopped in it would lose its
     # context. So it takes the place of the pass-through at the graph's entry.
     graph = builder.compile(checkpointer, name=method)
-    graph.nodes[START] = graph.nodes[START].copy({"bound": RunnableLambda(admit)})
+    graph.nodes[START] = graph.nodes[START].copy({"bound": _Door(admit)})
     graph.__class__ = Graph
     return cast(Graph, graph)
 
