@@ -55,6 +55,7 @@ def main() -> None:
         "no flag, Retry-After": (Bucket(RATE, RATE, retry_after=True), []),
         "no flag, no Retry-After": (Bucket(RATE, RATE), []),
         "no flag, Retry-After, bursts of 5": (Bucket(RATE, 5, retry_after=True), []),
+        "no flag, Retry-After, bursts of 2": (Bucket(RATE, 2, retry_after=True), []),
         "no flag, Retry-After, limit on tokens": (
             Bucket(TOKENS, TOKENS, retry_after=True, by_tokens=True),
             [],

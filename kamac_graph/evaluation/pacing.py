@@ -5,7 +5,7 @@ Both rules take the time as an argument, and neither waits: `gate.py` does.
 
 from collections import deque
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import inf
 
 MINUTE = 61.0  # a second over, because a server counts a call when it arrives, not when it was sent
 FIRST_GUESS_OF_REPLY = 500
@@ -102,7 +102,8 @@ class LearnedLimit:
             halved = FIRST_RATE if last.last_rate == inf else last.last_rate / 2
             base = max(last.accepted_rate, halved, SLOWEST_RATE)
             return base + accepted * min(0.8, base)
-        between = 0.97 * sqrt(last.accepted_rate * last.last_rate)
+        # Nearer the upper bound: the lower one counts the pause that a Retry-After forced.
+        between: float = 0.97 * last.accepted_rate ** (1 / 3) * last.last_rate ** (2 / 3)
         base = max(between, 0.9 * self._best_rate, SLOWEST_RATE)
         calm = accepted / max(base, 1)  # about the seconds without a 429
         return base * (1 + calm / 400 + (calm / 70) ** 3)

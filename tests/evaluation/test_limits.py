@@ -121,6 +121,13 @@ def test_an_unstated_limit_is_found_and_kept_to(rate, burst, pause):
     assert refused < (0.35 if rate > 5 else 0.7)
 
 
+@pytest.mark.parametrize(("rate", "burst"), [(20, 2), (50, 5), (100, 10)])
+def test_a_short_run_keeps_the_rate_where_each_429_costs_nearly_a_second(rate, burst):
+    bucket = Bucket(rate, burst)
+    accepted, _ = simulate(lambda now: None if bucket.admits(now) else 1, seconds=50)
+    assert accepted > 0.8 * rate
+
+
 def test_429s_that_come_at_random_do_not_slow_a_batch_to_nothing():
     draw = random.Random(0)
     accepted, _ = simulate(lambda now: 0 if draw.random() < 0.2 else None, seconds=600)
