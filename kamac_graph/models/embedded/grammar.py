@@ -6,7 +6,7 @@ from typing import Any
 # Counted in words, so that the limit never cuts one in half. A full stop ends the sentence, unless a
 # digit follows it, as in "7.2".
 _WORDS = r',?(?: [^ ."\\\x00-\x1f]{1,30}(?:\.[0-9][0-9%,]{0,4})?){2,24}\.'
-_ANY_OPENING = "[A-Z][a-z]+"
+_ANY_OPENING = "[A-Z][a-z]{1,29}"  # bounded, or a model denied a space writes one endless word
 _VERBATIM = {"answer": 300, "source": 200, "quote": 300}  # characters
 _PROBABILITIES = [step / 10 for step in range(11)]
 _MOST_ITEMS = 2  # of a list with no bound of its own
