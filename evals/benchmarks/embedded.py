@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
@@ -16,10 +17,11 @@ from evals.benchmarks.protocols import THREE_ROUNDS
 from evals.scripted import ScriptedServer
 from kamac_graph import build_graph
 from kamac_graph.models.embedded import DEFAULT_MODEL, PREFIX
-from kamac_graph.models.embedded.engine import PREFIX_GB, Engine, import_engine
+from kamac_graph.models.embedded.engine import AT_ONCE, PREFIX_GB, Engine, import_engine
 from kamac_graph.models.embedded.weights import QUANTISATION, fetch, quantised
 
 SOURCE = DEFAULT_MODEL.removeprefix(PREFIX)
+REPLY_TOKENS = 100  # as long as the default model's opinions
 Messages = list[dict[str, Any]]
 
 
@@ -38,20 +40,23 @@ def start(kind: str, messages: Messages) -> str:
     return f"{kind}: second start {loaded:.1f} s, {read / reading:.0f} prompt tokens/s, {peak:.1f} GB"
 
 
-def batching(shared: Messages, step: list[Messages]) -> str:
-    """The experts of one step, after the step before has left their shared prefix in the cache."""
-    rates = []
-    for at_once in (1, len(step)):
+def batching(step: list[Messages]) -> str:
+    """The experts of one step, once their shared prefix is in the cache. Each reads its own role."""
+    first, *others = step
+
+    def rate(calls: int, at_once: int) -> float:
         engine = Engine(fetch(SOURCE))
-        generate(engine, shared, 1)
+        generate(engine, first, 1)
         began = time.monotonic()
         with ThreadPoolExecutor(at_once) as threads:
-            written = sum(
-                done[2] for done in threads.map(generate, [engine] * len(step), step, [60] * len(step))
-            )
-        rates.append(written / (time.monotonic() - began))
-    in_turn, together = rates
-    return f"{in_turn:.1f} tokens/s in turn, {together:.1f} at once, {together / in_turn:.2f}x"
+            done = list(threads.map(partial(generate, engine, tokens=REPLY_TOKENS), others[:calls]))
+        return sum(written for _, _, written in done) / (time.monotonic() - began)
+
+    in_turn = rate(4, 1)
+    together = {calls: rate(calls, calls) for calls in (4, 5, AT_ONCE)}
+    return f"{in_turn:.1f} tokens/s in turn" + "".join(
+        f"; {calls} at once {each:.1f} ({each / in_turn:.2f}x)" for calls, each in together.items()
+    )
 
 
 def prefixes(kept: float, requests: list[Messages]) -> str:
@@ -69,7 +74,7 @@ def prompts_of(case: dict[str, Any], experts: int) -> list[Messages]:
     """The real prompts of a scripted deliberation, so that every measurement gets the same ones."""
     with ScriptedServer(replace(THREE_ROUNDS, sentences=0)) as server:
         graph = build_graph("scripted:model", endpoints={"scripted": {"base_url": server.url}})
-        graph.invoke(case, context={"initial_experts": experts, "max_rounds": 1})
+        graph.invoke(case, context={"initial_experts": experts, "max_experts": 64, "max_rounds": 1})
     return [call.body["messages"] for call in server.calls]
 
 
@@ -89,8 +94,8 @@ def main() -> None:
             quantised(fetch(SOURCE), kind)
             in_new_process(start, kind, prompts_of(case, 1)[1])
     if "batching" in arguments.parts:
-        recruiter, *others = prompts_of(case, 5)
-        in_new_process(batching, recruiter, others[:5])
+        _, *others = prompts_of(case, AT_ONCE + 1)
+        in_new_process(batching, others[: AT_ONCE + 1])
     if "prefixes" in arguments.parts:
         for kept in (PREFIX_GB, 0):
             in_new_process(prefixes, kept, prompts_of(case, 3))
