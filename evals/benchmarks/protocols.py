@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import mean
 from typing import Any
 
@@ -17,7 +18,7 @@ from kamac_graph.data.benchmarks import load_cases
 SENTENCES = 4  # of filler, which makes each text about 95 tokens
 ONE_RECRUIT = Panel(gaps={1: "Nephrologist"}, sentences=SENTENCES)
 THREE_ROUNDS = Panel(answers={"Neurologist": "B"}, sentences=SENTENCES)
-CURT = Panel(answers={"Neurologist": "B"}, sentences=1)
+CURT = replace(THREE_ROUNDS, sentences=1)
 AGREEING = Panel(sentences=SENTENCES)
 
 ROUTES: list[tuple[str, str, Panel, dict[str, Any]]] = [

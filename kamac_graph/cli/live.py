@@ -46,10 +46,8 @@ class LiveView:
             return
         self._head(entry["round"])
         headline, style = self._headline(entry)
-        is_shown = entry["text"] in (
-            self.drafts.piped,
-            entry.get("gap"),
-        )  # a lean recruit's reason is the gap
+        # A lean recruit's reason is the gap, which has just been printed.
+        is_shown = entry["text"] in (self.drafts.piped, entry.get("gap"))
         say(err, headline, "" if is_shown else entry["text"], style)
         for passage in entry["passages"] if entry["kind"] == "evidence" else ():
             say(err, "", f"[{passage['source']}] {passage['text'][:200]}...")
