@@ -25,6 +25,7 @@ from kamac_graph.evaluation.run_folder import load_run
 
 SHORTEST_GLUED = 12  # letters
 _WORD = re.compile(r"[a-z]+")
+_GLUED_DIGIT = re.compile(r"\b[A-Za-z]+[.,][0-9]")
 
 
 def run(data: str, out: Path, flags: list[str], minutes: float) -> dict[str, float]:
@@ -44,7 +45,7 @@ def run(data: str, out: Path, flags: list[str], minutes: float) -> dict[str, flo
 
 
 def flaws(text: str, dictionary: set[str]) -> Iterator[str]:
-    """Unknown words that are known words glued together, and an ending in mid-sentence."""
+    """Known words glued into an unknown one, a digit glued to a stop, and an ending in mid-sentence."""
 
     @cache
     def is_made_of_words(letters: str) -> bool:
@@ -54,6 +55,7 @@ def flaws(text: str, dictionary: set[str]) -> Iterator[str]:
     for word in _WORD.findall(text.lower()):
         if len(word) >= SHORTEST_GLUED and word not in dictionary and is_made_of_words(word):
             yield word
+    yield from _GLUED_DIGIT.findall(text)
     if text and not text.endswith("."):
         yield f"...{text[-30:]}"
 

@@ -5,24 +5,35 @@ from typing import Any
 # A text ends where the model has itself written a full stop. A limit on characters cuts a word in half, and
 # a limit on words makes the model glue the next ones together. So a long sentence first loses its commas,
 # which ends a list, and only a model going round in circles meets the limit on words.
-_CHARACTER = r'(?:[^ .,"\\\x00-\x1f]|[.,][0-9])'  # the full stop in "7.2" ends nothing
-_WORD = rf"{_CHARACTER}{{1,40}}"
+#
+# A text must have one reading. Were a word free to fall on either side of a count, the engine would follow
+# every such reading at once, run out of its allowance, and break off the reply.
+_DECIMAL = "[0-9][.,][0-9]"  # with no digit first, a model that has to stop writes "insomnia.1" and goes on
+_CHARACTER = rf'(?:[^ .,"\\\x00-\x1f]|{_DECIMAL})'
+_WORD = rf"(?:{_CHARACTER}{{1,40}}|\(?(?:e\.g|i\.e)\.)"
+_REST_OF_WORD = rf"{_CHARACTER}{{0,40}}"
+_ABBREVIATION = r"\(?(?:[A-Z]|St|Dr|vs)\."  # a capital is the genus of "E. coli"
+_WORD_OR_ABBREVIATION = f"(?:{_WORD}|{_ABBREVIATION})"
 _COMMA_FREE = 30  # words
 
 
-def _words(with_commas: int) -> str:
-    """From the second character on.
-
-    The count of words with commas is exact before any without. Were a word free to fall on either side, the
-    engine would follow every such reading at once, run out of its allowance, and break off the reply.
-    """
-    listed = f"(?:,? {_WORD})"
-    long = f"{listed}{{{with_commas}}}(?: {_WORD}){{1,{_COMMA_FREE}}}"
-    return f"{_CHARACTER}{{0,40}}(?:{listed}{{0,{with_commas}}}|{long})"
+def _more_words(word: str, with_commas: int) -> str:
+    listed = f"(?:,? {word})"
+    return f"(?:{listed}{{0,{with_commas}}}|{listed}{{{with_commas}}}(?: {word}){{1,{_COMMA_FREE}}})"
 
 
-_SENTENCE = rf"{_words(50)}\."
-_PHRASE = rf"{_words(20)}\.?"
+def _sentences(least: int, most: int) -> str:
+    """An abbreviation counts as a sentence's end, except in the last one, which it would cut short."""
+    first = rf"[A-Z]{_REST_OF_WORD}{_more_words(_WORD, 50)}\."
+    middle, last = (rf"(?: {word}{_more_words(word, 50)}\.)" for word in (_WORD, _WORD_OR_ABBREVIATION))
+    optional = f"{last}?"
+    for _ in range(most - least - 1):
+        optional = f"(?:{middle}{optional})?"
+    return first + middle * (least - 1) + optional
+
+
+_OPENING = f"(?:(?:[A-Za-z0-9]|{_DECIMAL}){_REST_OF_WORD}|{_ABBREVIATION})"
+_PHRASE = rf"{_OPENING}{_more_words(_WORD_OR_ABBREVIATION, 20)}\.?"
 _SENTENCES = {"reasoning": (2, 4), "rationale": (2, 3), "report": (2, 4)}  # the least and the most
 _OTHER_TEXT = (1, 2)
 _PHRASES = ("diagnosis", "supporting", "against", "next_steps", "request")
@@ -48,9 +59,7 @@ def _bound(node: dict[str, Any], name: str) -> dict[str, Any]:
         case "string" if "enum" not in node and name in _VERBATIM:
             return node | {"minLength": 1, "maxLength": _VERBATIM[name]}
         case "string" if "enum" not in node and name in _PHRASES:
-            return node | {"pattern": f"^[A-Za-z0-9]{_PHRASE}$"}
+            return node | {"pattern": f"^{_PHRASE}$"}
         case "string" if "enum" not in node:
-            least, most = _SENTENCES.get(name, _OTHER_TEXT)
-            others = f"(?: {_CHARACTER}{_SENTENCE}){{{least - 1},{most - 1}}}"
-            return node | {"pattern": f"^[A-Z]{_SENTENCE}{others}$"}
+            return node | {"pattern": f"^{_sentences(*_SENTENCES.get(name, _OTHER_TEXT))}$"}
     return node
