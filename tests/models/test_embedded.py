@@ -106,3 +106,44 @@ def test_a_full_prefix_cache_is_given_back_between_calls():
     with ThreadPoolExecutor(2) as threads:
         replies += threads.map(lambda _: ask(), range(2))
     assert (runners, len(set(replies))) == ([0], 1)
+
+
+@pytest.mark.real_model
+@pytest.mark.parametrize("place", ["chat_template.jinja", "tokenizer_config.json"])
+def test_a_template_cannot_put_the_date_into_a_prompt(tmp_path, place):
+    original = weights.fetch(TINY.removeprefix("local:"))
+    for file in original.iterdir():
+        if file.name != place:
+            (tmp_path / file.name).symlink_to(file)
+    template = "{{ raise_exception('Today is ' ~ strftime_now('%d %B %Y')) }}"
+    config = json.loads((original / "tokenizer_config.json").read_bytes()) | {"chat_template": template}
+    (tmp_path / place).write_text(json.dumps(config) if place.endswith(".json") else template)
+    with pytest.raises(ValueError, match="Today is unknown"):
+        Engine(tmp_path).generate([{"role": "user", "content": "Hello"}], None, temperature=0, max_tokens=3)
+
+
+ENDS_IN_MID_REPLY = f"""
+import time
+from kamac_graph.models.embedded.chat import ChatEmbedded
+from kamac_graph.models import loop
+
+async def first_word():
+    return await anext(reply)
+
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(1)
+
+model = ChatEmbedded(model="{TINY.removeprefix("local:")}")
+reply = model.astream("Tell a very long story.")
+loop.run(first_word())
+time.last = SlowToGo()  # so that the next token comes while Python is shutting down
+"""
+
+
+@pytest.mark.real_model
+def test_a_program_that_ends_while_the_model_writes_does_not_abort():
+    done = subprocess.run(
+        [sys.executable, "-c", ENDS_IN_MID_REPLY], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr

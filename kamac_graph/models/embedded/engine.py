@@ -1,5 +1,6 @@
 """One loaded mistral.rs model, shared by every thread of the process."""
 
+import atexit
 import ctypes
 import json
 import logging
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 
 from kamac_graph.errors import ModelError
 from kamac_graph.models.embedded import small_model_warning
+from kamac_graph.models.embedded.template import undated_template
 from kamac_graph.models.embedded.weights import fetch, quantised
 from kamac_graph.models.faults import FaultError, Kind
 
@@ -24,6 +26,7 @@ LONGEST_EDGE = 512  # pixels. A vision model cuts a larger picture into tiles, e
 AT_ONCE = 8  # sequences. More calls than this wait
 PREFIX_GB = 0.75  # of finished prompts kept for reuse
 _BLOCK = 512  # tokens by which the engine's caches grow
+_LAST_TOKEN = 3  # seconds for which an ending program waits for it
 
 _loading = threading.Lock()
 _engines: dict[str, "Engine"] = {}
@@ -47,7 +50,8 @@ class Engine:
             which = mistralrs.Which.MultimodalPlain(model_id=str(folder), max_edge=LONGEST_EDGE)
         else:
             which = mistralrs.Which.Plain(model_id=str(folder), from_uqff=quantised(folder, quantisation))
-        self._start = partial(
+        self._folder = folder
+        self._new_runner = partial(
             mistralrs.Runner, which, token_source="none", prefix_cache_n=16 if prefix_gb else 0
         )
         self._runner: Any = self._start()
@@ -55,7 +59,12 @@ class Engine:
         self._submitting = threading.Lock()
         self._changed = threading.Condition()  # guards the two counts below
         self._running = self._blocks_held = 0
+        self._stopped = False
         self._most_blocks = prefix_gb * 1e9 / _block_bytes(config) if prefix_gb else math.inf
+
+    def _start(self) -> Any:
+        with undated_template(self._folder) as template:
+            return self._new_runner(jinja_explicit=template)
 
     def generate(
         self, messages: list[dict[str, Any]], schema: dict[str, Any] | None, **how: Any
@@ -95,12 +104,20 @@ class Engine:
         abandoned = abandoned or threading.Event()
         with self._streaming(request, abandoned) as stream:
             for chunk in takewhile(lambda chunk: not abandoned.is_set(), stream):
+                if self._stopped:
+                    raise ModelError("The program ended before the model had replied.", fatal=True)
                 choice, tokens = chunk.choices[0], None
                 if chunk.usage:
                     tokens = (chunk.usage.prompt_tokens, chunk.usage.completion_tokens)
                     with self._changed:
                         self._blocks_held += math.ceil(sum(tokens) / _BLOCK)
                 yield Generated(choice.delta.content or "", choice.finish_reason, tokens)
+
+    def stop(self) -> None:
+        """End the replies under way. Python aborts if a thread leaves the engine during its shutdown."""
+        with self._changed:
+            self._stopped = self._running > 0
+            self._changed.wait_for(lambda: not self._running, _LAST_TOKEN)
 
     @contextmanager
     def _streaming(self, request: Any, abandoned: threading.Event) -> Iterator[Iterable[Any]]:
@@ -169,6 +186,13 @@ def engine_for(source: str) -> Engine:
             except (ValueError, RuntimeError, OSError) as error:
                 raise ModelError(f"local:{source} could not be loaded: {error}", fatal=True) from None
         return _engines[source]
+
+
+@atexit.register
+def _stop_engines() -> None:
+    if _process == [os.getpid()]:
+        for engine in list(_engines.values()):
+            engine.stop()
 
 
 def import_engine() -> Any:
