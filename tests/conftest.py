@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 from evals.scripted import ScriptedServer
+from tests.real_model import why_it_is_missing
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -15,6 +16,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("TEST_DATA_DIR", ROOT.parent / "shared"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_model") and (reason := why_it_is_missing()):
+        pytest.skip(reason)
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""The embedded engine, on the real 135M model."""
+"""The embedded engine, on a real model."""
 
 import json
 import subprocess
@@ -9,12 +9,14 @@ from functools import partial
 import pytest
 
 from kamac_graph import DeliberationError, build_graph
+from kamac_graph.errors import ModelError
 from kamac_graph.models.embedded import weights
-from kamac_graph.models.embedded.engine import Engine
+from kamac_graph.models.embedded.engine import Engine, _block_bytes
 from tests.cases import CASE, entries, picture
 from tests.models.running import streamed
+from tests.real_model import REAL_MODEL
 
-TINY = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+TINY = f"local:{REAL_MODEL}"
 pytestmark = pytest.mark.xdist_group("embedded")
 
 
@@ -58,7 +60,7 @@ def test_what_the_real_model_cannot_take_is_a_clear_error(case, message):
 
 @pytest.mark.real_model
 def test_two_models_run_in_one_process_and_their_tokens_stream(tmp_path):
-    (tmp_path / "second").symlink_to(weights.fetch(TINY.removeprefix("local:")))
+    (tmp_path / "second").symlink_to(weights.fetch(REAL_MODEL))
     second = f"local:{tmp_path / 'second'}"
     graph = build_graph(TINY, moderator_model=second)
     result, chunks = streamed(graph, CASE, {"max_calls": 2})
@@ -75,6 +77,15 @@ def test_a_folder_that_is_no_model_is_named(tmp_path):
         build_graph(f"local:{tmp_path}").invoke(CASE)
 
 
+def test_a_download_that_fails_names_the_hubs_reason(monkeypatch):
+    def hub(source, **how):
+        raise OSError("Dry run cannot be performed.") from OSError("404 Not Found\nFor more information")
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", hub)
+    with pytest.raises(ModelError, match=r"from Hugging Face: 404 Not Found\. Check the name"):
+        weights.fetch("some/model")
+
+
 def test_without_the_engine_the_rest_works_and_the_default_says_why_not(server, monkeypatch):
     monkeypatch.setitem(sys.modules, "mistralrs", None)
     assert build_graph().invoke(CASE)["answer"] == "A"
@@ -85,7 +96,7 @@ def test_without_the_engine_the_rest_works_and_the_default_says_why_not(server, 
 @pytest.mark.real_model
 def test_quantised_weights_are_kept_and_answer_equal_prompts_at_once(monkeypatch, capsys):
     monkeypatch.setattr(weights, "SMALL_BYTES", 0)
-    folder = weights.fetch(TINY.removeprefix("local:"))
+    folder = weights.fetch(REAL_MODEL)
     assert weights.quantised(folder, "Q8_0") == weights.quantised(folder, "Q8_0")
     assert capsys.readouterr().err.count("Quantising") == 1
 
@@ -98,7 +109,9 @@ def test_quantised_weights_are_kept_and_answer_equal_prompts_at_once(monkeypatch
 
 @pytest.mark.real_model
 def test_a_full_prefix_cache_is_given_back_between_calls():
-    engine = Engine(weights.fetch(TINY.removeprefix("local:")), prefix_gb=0.02)  # under two prompts
+    folder = weights.fetch(REAL_MODEL)
+    short_prompt = _block_bytes(json.loads((folder / "config.json").read_bytes()))
+    engine = Engine(folder, prefix_gb=1.5 * short_prompt / 1e9)
     runners, start = [], engine._start
     engine._start = lambda: runners.append(engine._running) or start()
     ask = partial(engine.generate, [{"role": "user", "content": "Hello"}], None, temperature=0, max_tokens=3)
@@ -111,7 +124,7 @@ def test_a_full_prefix_cache_is_given_back_between_calls():
 @pytest.mark.real_model
 @pytest.mark.parametrize("place", ["chat_template.jinja", "tokenizer_config.json"])
 def test_a_template_cannot_put_the_date_into_a_prompt(tmp_path, place):
-    original = weights.fetch(TINY.removeprefix("local:"))
+    original = weights.fetch(REAL_MODEL)
     for file in original.iterdir():
         if file.name != place:
             (tmp_path / file.name).symlink_to(file)
@@ -134,7 +147,7 @@ class SlowToGo:
     def __del__(self, sleep=time.sleep):
         sleep(1)
 
-model = ChatEmbedded(model="{TINY.removeprefix("local:")}")
+model = ChatEmbedded(model="{REAL_MODEL}")
 reply = model.astream("Tell a very long story.")
 loop.run(first_word())
 time.last = SlowToGo()  # so that the next token comes while Python is shutting down

@@ -10,6 +10,7 @@ from kamac_graph.models.embedded.grammar import bounded
 from kamac_graph.models.embedded.weights import fetch
 from kamac_graph.models.schema import Schema
 from kamac_graph.nodes.replies import Opinion
+from tests.real_model import REAL_MODEL
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_a_phrase_may_begin_with_a_decimal_or_a_genus(text):
 @pytest.mark.parametrize("words", [" a rather unusual finding", " E. coli vs. 7.2"])
 def test_the_engine_can_afford_to_steer_at_any_point_of_a_long_sentence(words):
     """mistral.rs asks llguidance for the allowed tokens only when the model strays, with 200,000 of fuel."""
-    tokenizer = LLTokenizer((fetch("HuggingFaceTB/SmolLM2-135M-Instruct") / "tokenizer.json").read_text())
+    tokenizer = LLTokenizer((fetch(REAL_MODEL) / "tokenizer.json").read_text())
     grammar = LLMatcher.grammar_from_json_schema(bounded(Schema(Opinion).json))
     tokens = tokenizer.tokenize_str(json.dumps({"reasoning": "It is" + words * 18})[:-2])
     for written in range(4, len(tokens), 8):

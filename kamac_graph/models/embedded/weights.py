@@ -55,10 +55,10 @@ def fetch(source: str) -> Path:
     except ModelError:
         raise
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
-        cause = str(error).strip().partition("\n")[0]
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].removesuffix(".")
         advice = "Check the name and the network, or name a folder with local:FOLDER."
         raise ModelError(
-            f"{source} could not be downloaded from Hugging Face: {cause} {advice}", fatal=True
+            f"{source} could not be downloaded from Hugging Face: {cause}. {advice}", fatal=True
         ) from None
     if not _is_whole(folder):
         raise ModelError(f"{source} has no safetensors weights with a config and a tokenizer.", fatal=True)
