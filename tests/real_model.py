@@ -3,15 +3,15 @@
 import os
 from functools import cache
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import LocalEntryNotFoundError
-
 REAL_MODEL = os.environ.get("TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 @cache
 def why_it_is_missing():
     """Asked of the hub's own client, so that a fault in our download fails its tests and skips none."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
     try:
         snapshot_download(REAL_MODEL, allow_patterns="config.json")
     except LocalEntryNotFoundError as error:
